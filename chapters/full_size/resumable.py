@@ -5,8 +5,8 @@
     run.record(rows)
 
 Finished steps wait in _build/full_size/, so an interrupted script goes on where it stopped.
-`record` deletes them, unless RFNOTES_KEEP_STEPS is set. A step is known by its arguments and its
-function's own source: after changing anything else that it uses, delete that folder.
+`record` deletes them, unless RFNOTES_KEEP_STEPS is set. A step is known by its arguments and the
+text of the file that defines it: after changing other code that it uses, delete that folder.
 """
 
 import inspect
@@ -36,7 +36,8 @@ class Run:
 
     def step(self, function: Callable[..., Any], **settings: Any) -> Any:
         """`function(**settings)`, computed now or taken from an interrupted run."""
-        path = self.folder / joblib.hash((inspect.getsource(function), settings))
+        source = Path(inspect.getfile(inspect.unwrap(function))).read_bytes()  # with its constants
+        path = self.folder / joblib.hash((source, function.__name__, settings))
         resumed = path.exists()
         if not resumed:
             start = time.process_time()

@@ -68,3 +68,13 @@ def test_an_interrupted_run_resumes_and_a_finished_one_starts_afresh(folder, mon
     assert rf.load_recorded("more").attrs["script"] == "chapters/full_size/squares.py"
     start([1])
     assert calls == [1, 2, 3, 1]
+
+
+def test_a_step_is_not_resumed_once_a_constant_has_changed(tmp_path):
+    Run = runpy.run_path(str(ROOT / "chapters/full_size/resumable.py"))["Run"]
+    script = tmp_path / "powers.py"
+    for power in (2, 3):
+        script.write_text(f"POWER = {power}\ndef measure(n):\n    return n**POWER\n")
+        run = Run(str(script), data="integers")
+        run.folder = tmp_path / "steps"
+        assert run.step(runpy.run_path(str(script))["measure"], n=2) == 2**power
