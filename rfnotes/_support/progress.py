@@ -2,14 +2,16 @@
 
 import os
 import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
+from types import FrameType
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _DELAY = 2.0  # seconds of work before a bar is shown
-_inside_bar: ContextVar[bool] = ContextVar("inside_bar", default=False)
+_owner: ContextVar[FrameType | None] = ContextVar("owner", default=None)  # the loop with the bar
 
 
 def unattended() -> bool:
@@ -17,21 +19,26 @@ def unattended() -> bool:
     return bool(os.environ.get("RFNOTES_MODE") or os.environ.get("PYTEST_CURRENT_TEST"))
 
 
-def progress(items: Iterable[T], description: str, *, total: int | None = None) -> Iterator[T]:
-    """Yield the items, with a bar in Jupyter or a terminal. Only the outermost loop gets one.
+def _inside_bar() -> bool:
+    """Whether the loop with the bar is still running.
 
-    Keep the result out of variables and comprehensions. After an interrupt, Jupyter's traceback
-    would hold it open there, and no later loop would get a bar.
+    A flag would not do: after an interrupt, Jupyter's traceback can keep that loop open for good.
     """
+    return _owner.get() in (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+
+
+def progress(items: Iterable[T], description: str, *, total: int | None = None) -> Iterator[T]:
+    """Yield the items, with a bar in Jupyter or a terminal. Only the outermost loop gets one."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if unattended() or not watched or _inside_bar.get():
+    if unattended() or not watched or _inside_bar():
         yield from items
         return
     # The text bar, also in Jupyter: a widget bar would open a front-end model on every call.
     from tqdm import tqdm
 
-    _inside_bar.set(True)
+    _owner.set(loop := sys._getframe(1))
     try:
-        yield from tqdm(items, desc=description, total=total, delay=_DELAY, leave=False)
+        yield from tqdm(items, desc=description, total=total, delay=_DELAY, leave=False, position=0)
     finally:
-        _inside_bar.set(False)
+        if _owner.get() is loop:
+            _owner.set(None)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -152,7 +152,7 @@ class _Trial:
         elif type(self.model) is FeatureRidge and type(self.model.features) is RandomFeatures:
             errors = self._random_features(X, y)
         else:
-            return list(map(partial(self._refit, X, y), progress(self._settings, "Fitting")))
+            return [self._refit(X, y, setting) for setting in progress(self._settings, "Fitting")]
         return [errors[setting] for setting in self._settings]
 
     @property

@@ -91,10 +91,8 @@ class KernelRidge(_Ridge):
 def kernel_expansion(X: Array, kernel: KernelLike, centres: Array, coefficients: Array) -> Array:
     """kernel(X, centres) @ coefficients, a block of rows at a time."""
     # At least a few hundred rows at once, or reading the centres would take most of the time.
-    parts = []
-    for rows in progress(row_blocks(len(X), min(len(centres), 2**12)), "Predicting"):
-        parts.append(gram(kernel, X[rows], centres) @ coefficients)
-    return np.concatenate(parts)
+    blocks = progress(row_blocks(len(X), min(len(centres), 2**12)), "Predicting")
+    return np.concatenate([gram(kernel, X[rows], centres) @ coefficients for rows in blocks])
 
 
 class FeatureRidge(_Ridge):
@@ -149,10 +147,10 @@ class FeatureRidge(_Ridge):
         X = self._test_points(X)
         tangent = isinstance(self.features_, TangentFeatures)
         columns = len(self.coef_) // (X.shape[1] if tangent else 1)
-        blocks, parts = row_blocks(len(X), max(columns, self.coef_.size // columns)), []
-        for rows in progress(blocks, "Predicting"):
-            parts.append(self._predict_block(X[rows], tangent))
-        return np.concatenate(parts)
+        blocks = row_blocks(len(X), max(columns, self.coef_.size // columns))
+        return np.concatenate(
+            [self._predict_block(X[rows], tangent) for rows in progress(blocks, "Predicting")]
+        )
 
     def _predict_block(self, X: Array, tangent: bool) -> Array:
         if not tangent:
