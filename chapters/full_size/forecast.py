@@ -2,26 +2,31 @@
 
     python chapters/full_size/forecast.py MNIST_FOLDER FASHION_MNIST_FOLDER CIFAR10_FOLDER
 
-It records three tables. "forecast_development" holds the problems on which the method and its
-constants were chosen. "forecast" is the test: other images, other kernels, and CIFAR-10, which
-plays no part in development. Its five pilots a problem are too few to rank the methods, so
-"forecast_more_pilots" extends it. Change the method only by looking at the first table.
+It records three tables. "forecast_development" holds a selection of the problems on which the
+method and its constants were chosen. "forecast" is the test: other images, other kernels, and
+CIFAR-10, which plays no part in development. Its five pilots a problem are too few to rank the
+methods, so "forecast_more_pilots" extends it. Change the method only by looking at development
+problems, made from rows 30,000 and up of the shuffle in `images`.
 """
 
 import argparse
-import sys
-from functools import cache
+import itertools
 
 import numpy as np
 import pandas as pd
 from resumable import Run
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import load_sample_images, make_friedman1
 
 import rfnotes as rf
-from rfnotes.experiments.forecast import held_out_losses
+from rfnotes.experiments.subsamples import held_out_curves
 from rfnotes.models.classifier import centred_one_hot
 from rfnotes.models.solvers import eigenpairs
 
+LOADERS = {
+    "MNIST": rf.load_mnist,
+    "Fashion-MNIST": rf.load_fashion_mnist,
+    "CIFAR-10": rf.load_cifar10,
+}
 KERNELS = {
     "NTK 1": rf.NTK(depth=1),
     "NTK 2": rf.NTK(depth=2),
@@ -43,6 +48,10 @@ DEVELOPMENT = [
     ("small, parity", "Laplace", 0.01),
     ("small, pixel noise", "NNGP 2", 0.1),
     ("small, label noise", "NTK 1", 0.3),
+    ("small, pixel noise", "Gaussian 1.3", 0.03),
+    ("small, shifted", "Gaussian 0.7", 0.01),
+    ("on photographs", "Gaussian 1.3", 0.01),
+    ("on photographs, shifted", "NTK 1", 0.01),
 ]
 SYNTHETIC = [
     ("teacher", "NTK 1", 0.05),
@@ -52,27 +61,40 @@ SYNTHETIC = [
 ]
 
 
-@cache
-def folders():
-    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__.splitlines()[0])
-    for name in ("mnist", "fashion", "cifar10"):
+def parse_folders(doc):
+    """The folder of each data set, from the command line of the script that `doc` describes."""
+    parser = argparse.ArgumentParser(description=doc.splitlines()[0])
+    for name in LOADERS:
         parser.add_argument(name, help="the folder that holds this data set")
-    return parser.parse_args()
+    return vars(parser.parse_args())
 
 
-def images(data, variant, development):
+def backgrounds(count, rng):
+    """28×28 crops of scikit-learn's two photographs, at random scales."""
+    photographs, crops = load_sample_images().images, []
+    for photo, step, colour in rng.integers([0, 2, 0], [2, 10, 3], size=(count, 3)):
+        plane = photographs[photo][::step, ::step, colour]
+        top, left = rng.integers(np.subtract(plane.shape, 27))
+        crops.append(plane[top : top + 28, left : left + 28])
+    return np.array(crops)
+
+
+def images(data, folder, variant, development):
     """(X, Y). Development and test take opposite halves of one shuffle of the training set."""
+    sets = LOADERS[data](folder)
     if data == "CIFAR-10":
-        sets = rf.load_cifar10(folders().cifar10)
         pixels = np.concatenate([sets.X_train[:4000], sets.X_test[:1000]])
         labels = np.concatenate([sets.y_train[:4000], sets.y_test[:1000]])
     else:
-        mnist = data == "MNIST"
-        sets = rf.load_mnist(folders().mnist) if mnist else rf.load_fashion_mnist(folders().fashion)
         order = np.random.default_rng(0).permutation(60_000)
         rows = order[30_000:46_000] if development else order[:28_000]
         pixels, labels = sets.X_train[rows], sets.y_train[rows]
     rng = np.random.default_rng(1)
+    if "shifted" in variant:
+        pixels = np.array([np.roll(x, rng.integers(-3, 4, size=2), axis=(0, 1)) for x in pixels])
+    if "on photographs" in variant:
+        pixels = pixels * rng.uniform(0.05, 0.5, (len(pixels), 1, 1))
+        pixels += backgrounds(len(pixels), rng)
     X = (rf.downsample(pixels, 2) if "small" in variant else 1.0 * pixels).reshape(len(pixels), -1)
     if "pixel noise" in variant:
         X = X + 120 * rng.standard_normal(X.shape)
@@ -103,13 +125,11 @@ def synthetic(variant, n=16_000):
 def simpler_forecasts(model, X, Y, sizes, seed):
     """Two power laws through the errors that forecast_risk uses, and the pilot's own spectrum."""
     K, pilot = model.kernel(X), len(X)
-    last = rf.ridge_path(model, X, Y, ridge=model.ridge).test_error[0]
-    losses = held_out_losses(K, Y, model.ridge, np.random.default_rng(seed))
-    log_errors = np.log([*losses.mean(axis=1), last])
-    forecasts = {}
+    losses, _ = held_out_curves(K, Y, max(model.ridge, 1e-12), np.random.default_rng(seed))
+    errors, forecasts = losses.mean(axis=1), {}
     for name, points in [("power law", 4), ("last slope", 2)]:
-        slope = np.polyfit(np.arange(points) * np.log(2), log_errors[-points:], 1)[0]
-        forecasts[name] = last * (sizes / pilot) ** slope
+        slope = np.polyfit(np.arange(points) * np.log(2), np.log(errors[-points:]), 1)[0]
+        forecasts[name] = errors[-1] * (sizes / pilot) ** slope
     values, vectors = eigenpairs(K)
     energies = np.sum((vectors.T @ Y) ** 2, axis=1) / pilot
     outside = max(np.sum(Y**2) / pilot - energies.sum(), 0)
@@ -138,9 +158,9 @@ def forecast_rows(X, Y, pilots, truth, problem):
     return rows
 
 
-def measure(data, variant, kernel, ridge, development):
+def measure(data, folder, variant, kernel, ridge, development):
     """Five disjoint pilots. The truth is the error of real fits on samples that no fit has used."""
-    X, Y = synthetic(variant) if data == "synthetic" else images(data, variant, development)
+    X, Y = synthetic(variant) if data == "synthetic" else images(data, folder, variant, development)
     top = 4000 if data == "CIFAR-10" else 8000
     model, sizes = rf.KernelRidge(KERNELS[kernel], ridge=ridge), top // np.array([4, 2, 1])
     truth = rf.learning_curve(model, X[:top], Y[:top], X[top:], Y[top:], n=sizes).test_error
@@ -148,36 +168,34 @@ def measure(data, variant, kernel, ridge, development):
     return forecast_rows(X, Y, range(5), truth, problem)
 
 
-def measure_more(truth, **problem):
+def measure_more(folder, truth, **problem):
     """Further disjoint pilots: 15 of MNIST or Fashion-MNIST, and 3 of CIFAR-10."""
-    X, Y = images(problem["data"], problem["variant"], development=False)
+    X, Y = images(problem["data"], folder, problem["variant"], development=False)
     return forecast_rows(X, Y, range(5, 8 if problem["data"] == "CIFAR-10" else 20), truth, problem)
 
 
-def table(run, data_sets, problems, development):
-    return [
-        row
-        for data in data_sets
-        for variant, kernel, ridge in problems
-        for row in run.step(
-            measure, data=data, variant=variant, kernel=kernel, ridge=ridge, development=development
-        )
-    ]
+def table(run, folders, problems, development):
+    rows = []
+    for (data, folder), (variant, kernel, ridge) in itertools.product(folders.items(), problems):
+        problem = {"data": data, "variant": variant, "kernel": kernel, "ridge": ridge}
+        rows += run.step(measure, folder=folder, development=development, **problem)
+    return rows
 
 
 if __name__ == "__main__":
-    folders()  # a mistake in the arguments shows before any work
+    folders = parse_folders(__doc__)
     run = Run(
         __file__,
         data="the training sets of MNIST and Fashion-MNIST, a sample of 4,000 + 1,000 CIFAR-10 "
         "images, and synthetic data",
     )
-    development = table(run, ["MNIST", "Fashion-MNIST"], DEVELOPMENT, True)
-    development += table(run, ["synthetic"], SYNTHETIC, True)
-    test = table(run, ["MNIST", "Fashion-MNIST", "CIFAR-10"], TEST, False)
+    grey = {data: folders[data] for data in ("MNIST", "Fashion-MNIST")}
+    development = table(run, grey, DEVELOPMENT, True)
+    development += table(run, {"synthetic": None}, SYNTHETIC, True)
+    test = table(run, folders, TEST, False)
     more = []
     for key, rows in pd.DataFrame(test).groupby(["data", "variant", "kernel", "ridge"]):
         problem = dict(zip(["data", "variant", "kernel", "ridge"], key, strict=True))
         truth = rows.groupby("n").true_error.first().tolist()
-        more += run.step(measure_more, truth=truth, **problem)
+        more += run.step(measure_more, folder=folders[problem["data"]], truth=truth, **problem)
     run.record(test, forecast_development=development, forecast_more_pilots=more)

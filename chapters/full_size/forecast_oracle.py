@@ -8,7 +8,7 @@ error on the pilot's images. The problems, pilots and true errors are those of f
 
 import numpy as np
 import pandas as pd
-from forecast import KERNELS, folders, images
+from forecast import KERNELS, images, parse_folders
 from resumable import Run
 
 import rfnotes as rf
@@ -16,9 +16,9 @@ import rfnotes as rf
 PROBLEM = ["data", "variant", "kernel", "ridge", "pilot_size", "n"]
 
 
-def measure(data, variant, kernel, ridge, pilot_size, n, pilots):
+def measure(data, folder, variant, kernel, ridge, pilot_size, n, pilots):
     """The oracle's forecast for each pilot. One fit serves all the pilots that it leaves out."""
-    X, Y = images(data, variant, development=False)
+    X, Y = images(data, folder, variant, development=False)
     model, step = rf.KernelRidge(KERNELS[kernel], ridge=ridge), min(n, len(X) - n)
     losses = []
     for start in range(0, pilots * pilot_size, step):
@@ -30,13 +30,14 @@ def measure(data, variant, kernel, ridge, pilot_size, n, pilots):
 
 
 if __name__ == "__main__":
-    folders()  # a mistake in the arguments shows before any work
+    folders = parse_folders(__doc__)
     record = pd.concat(map(rf.load_recorded, ["forecast", "forecast_more_pilots"]))
     record = record.query("method == 'fitted tails' and n == 8 * pilot_size")
     run = Run(__file__, data="the test images of chapters/full_size/forecast.py")
     tables = []
     for key, rows in record.groupby(PROBLEM):
-        errors = run.step(measure, **dict(zip(PROBLEM, key, strict=True)), pilots=len(rows))
+        problem = dict(zip(PROBLEM, key, strict=True))
+        errors = run.step(measure, folder=folders[problem["data"]], pilots=len(rows), **problem)
         rows = rows.assign(method="oracle", test_error=errors[rows.pilot])
         tables.append(rows.drop(columns=["low", "high"]))
     run.record(pd.concat(tables))

@@ -12,15 +12,14 @@ from scipy.special import softmax
 
 from rfnotes._support.checks import Array, Seed, as_generator, as_list, as_real
 from rfnotes._support.memory import require_memory
-from rfnotes._support.progress import progress
-from rfnotes.experiments.leave_one_out import as_ridge_problem, feature_matrix, leave_one_out_losses
+from rfnotes.experiments.leave_one_out import as_ridge_problem, feature_matrix
+from rfnotes.experiments.subsamples import FRACTIONS, held_out_curves, overfitting_factors
 from rfnotes.models.kernels import gram
 from rfnotes.models.ridge import KernelRidge
-from rfnotes.models.solvers import eigenpairs, solve_nested
+from rfnotes.models.solvers import eigenpairs
 from rfnotes.theory.spectrum import Spectrum
 
 _SMALLEST_PILOT, _TESTED_REACH = 100, 8
-_FRACTIONS = 2.0 ** np.arange(-4, 1)  # the sub-samples, as shares of the pilot
 _DECAYS = np.linspace(0.05, 1.5, 60) ** 2  # q: the energy beyond eigenfunction j falls like j^−q
 _FLOORS = np.linspace(0, 0.95, 20)  # the share of the pilot's error that no sample size removes
 
@@ -28,36 +27,29 @@ _FLOORS = np.linspace(0, 0.95, 20)  # the share of the pilot's error that no sam
 _TYPICAL_FLOOR = 0.15  # the scale of the exponential prior on that share
 _DRIFT = 0.02  # how far log(error) may stray from the fitted curve, one halving below the pilot
 _OVERLAP = 1.2  # the held-out errors share their training points, which a bootstrap cannot see
-_DOUBT = 0.012  # the error of the fitted tails themselves, for each doubling beyond the pilot
+_DOUBT = 0.015  # the error of the fitted tails themselves, for each doubling beyond the pilot
 
 
-def held_out_losses(K: Array, Y: Array, ridge: float, rng: np.random.Generator) -> Array:
-    """Each sample's squared error under fits to 1/16, 1/8, 1/4 and 1/2 of the others: (4, n)."""
-    sizes = [int(fraction * len(Y)) for fraction in _FRACTIONS[:-1]]
-    totals, counts = np.zeros((2, len(sizes), len(Y)))
-    orders = [rng.permutation(len(Y)) for _ in range(8)]
-    # Each order is also used backwards, so that every sample is held out from every size.
-    for order in progress(orders + [order[::-1] for order in orders], "Sub-samples"):
-        train = order[: sizes[-1]]
-        rows = K[train]
-        for i, a in enumerate(solve_nested(rows[:, train], Y[train], sizes, ridge)):
-            held = order[len(a) :]
-            totals[i, held] += np.sum((rows[: len(a)].T @ a - Y)[held] ** 2, axis=1)
-            counts[i, held] += 1
-    return totals / counts
-
-
-def _fit_spectrum(values: Array, pilot: int, width: float) -> tuple[Spectrum, Array]:
-    """The law e_j = c·j^−p with the T₁(ν) that the pilot shows, and the first j of each level."""
-    # At a ridge λ the pilot has T₁ degrees of freedom, and (n − T₁)(1 − T₁/N) ν = λ gives ν.
+def _freedom_from_eigenvalues(values: Array, pilot: int, width: float) -> tuple[Array, Array]:
+    """T₁ and ν: at a ridge λ the pilot has T₁ degrees of freedom, and (n − T₁)(1 − T₁/N) ν = λ."""
     freedom = len(values) * np.geomspace(1 / 16, 0.9, 9)
     ridges = np.array([Spectrum(values).effective_ridge(n=t1) for t1 in freedom])
-    nu = ridges / ((pilot - freedom) * (1 - freedom / width))
+    return freedom, ridges / ((pilot - freedom) * (1 - freedom / width))
+
+
+def _freedom_from_variances(v: Array, n: Array, width: float, ridge: float) -> tuple[Array, Array]:
+    """T₁ and ν from the same equation, where a fit to n samples has v = λn/(n − T₁)."""
+    freedom = n * np.maximum(1 - ridge / v, 1e-12)
+    return freedom, v / (n * (1 - freedom / width))
+
+
+def _fit_spectrum(freedom: Array, nu: Array, pilot: int) -> tuple[Spectrum, Array]:
+    """The law e_j = c·j^−p with the given T₁(ν), and the first j of each of its levels."""
     edges = np.unique(np.geomspace(1, 1e4 * pilot, 100).round())
     centres, counts = np.sqrt(edges[:-1] * (edges[1:] - 1)), np.diff(edges)
 
     def law(log_scale: float, p: float) -> Spectrum:
-        e = nu[-1] * np.exp(log_scale) * (np.append(centres, edges[-1]) / len(values)) ** -p
+        e = nu[-1] * np.exp(log_scale) * (np.append(centres, edges[-1]) / freedom[-1]) ** -p
         return Spectrum(e[:-1], multiplicities=counts, tail=e[-1] * edges[-1] / (p - 1))
 
     def misfit(parameters: Array) -> Array:
@@ -67,20 +59,33 @@ def _fit_spectrum(values: Array, pilot: int, width: float) -> tuple[Spectrum, Ar
     return law(*least_squares(misfit, [-1, 1.3], bounds=([-50, 1.001], [50, 8])).x), edges[:-1]
 
 
-def _candidate_curves(values: Array, pilot: int, width: float, ridge: float, n: Array) -> Array:
-    """log(error at n / error at the pilot's size) for each decay and floor: (decays·floors, n)."""
-    spectrum, starts = _fit_spectrum(values, pilot, width)
-    ridge = max(ridge, 1e-12 * values.mean())  # keeps the interpolation peak finite
+def _candidate_curves(
+    values: Array, variances: Array, pilot: int, width: float, ridge: float, n: Array
+) -> tuple[Array, Array]:
+    """log(error / the pilot's error) at the sub-samples and at n: a row to a decay and a floor."""
+    seen = pilot * FRACTIONS
+    # Near the interpolation peak v falls off a cliff, and five sizes cannot give its slope.
+    smooth = width > 2 * pilot and variances.min() > 1e-9 * values.mean()
+    if smooth:
+        freedom, nu = _freedom_from_variances(variances[-3:], seen[-3:], width, ridge)
+    else:
+        freedom, nu = _freedom_from_eigenvalues(values, pilot, width)
+    spectrum, starts = _fit_spectrum(freedom, nu, pilot)
     spectrum.eigenvalues[-1] = 0  # the last level holds all that is never learned
 
     def curve(energy_beyond: Array) -> Array:
         energies = -np.diff(energy_beyond, append=0)
-        risk = spectrum.risk(energies, n=[pilot, *n], width=width, ridge=ridge).risk.to_numpy()
-        return risk[1:] / risk[0]
+        risk = spectrum.risk(energies, n=[*seen, *n], width=width, ridge=ridge).risk.to_numpy()
+        return risk / risk[len(seen) - 1]
 
     decaying = np.array([curve(starts**-decay) for decay in _DECAYS])[:, None]
-    floor = curve(np.ones_like(starts))
-    return np.log(decaying + _FLOORS[:, None] * (floor - decaying)).reshape(-1, len(n))
+    floor = curve(np.ones_like(starts))  # pure noise, so this follows the law's 1/(1 − Υ)
+    curves = (decaying + _FLOORS[:, None] * (floor - decaying)).reshape(-1, len(floor))
+    past, future = np.split(curves, [len(seen)], axis=1)
+    if smooth:
+        factors = overfitting_factors(variances)
+        past *= factors / factors[-1] / floor[: len(seen)]
+    return np.log(past[:, :-1]), np.log(future)
 
 
 def _extrapolate(
@@ -88,7 +93,7 @@ def _extrapolate(
 ) -> tuple[Array, Array]:
     """The mean and variance of log(error) ahead, weighting each curve by its fit to the past."""
     pilot, errors = losses.shape[1], losses.mean(axis=1)
-    relative, halvings = losses / errors[:, None], -np.log2(_FRACTIONS[:-1])
+    relative, halvings = losses / errors[:, None], -np.log2(FRACTIONS[:-1])
     drift = np.outer(halvings, halvings) * np.minimum.outer(halvings, halvings)
     precision = np.linalg.inv(np.cov(relative[:-1] - relative[-1]) / pilot + _DRIFT**2 * drift)
     prior = np.tile(-_FLOORS / _TYPICAL_FLOOR, len(_DECAYS))
@@ -153,13 +158,13 @@ def forecast_risk(
             f"The pilot has {pilot} samples; expected {_SMALLEST_PILOT} or more. With fewer, the "
             "slope of the learning curve is lost in noise. Label more data first."
         )
-    require_memory(lambda m: 4 * m * m, pilot, "n", "The pilot")
+    require_memory(lambda m: 5 * m * m, pilot, "n", "The pilot")
     if isinstance(model, KernelRidge):
         K, width = gram(model.kernel, X), math.inf
     else:
         Z = feature_matrix(model, X)
         K, width = Z @ Z.T, Z.shape[1]
-    values, vectors = eigenpairs(K)
+    values = eigenpairs(K)[0]
     if not len(values):
         raise ValueError("The Gram matrix is zero, so the model learns nothing. Rescale X.")
     if len(values) < 0.9 * len(np.unique(X, axis=0)):
@@ -176,12 +181,9 @@ def forecast_risk(
             "kernels of full rank. Distrust the interval, above all at a small ridge.",
             stacklevel=2,
         )
-    losses = np.vstack(
-        [held_out_losses(K, Y, ridge, rng), leave_one_out_losses(values, vectors, Y, [ridge])]
-    )
-    seen = np.floor(pilot * _FRACTIONS[:-1])
-    curves = _candidate_curves(values, pilot, width, ridge, np.append(seen, sizes))
-    past, future = np.split(curves, [len(seen)], axis=1)
+    ridge = max(ridge, 1e-12 * values.mean())  # keeps the interpolation peak finite
+    losses, variances = held_out_curves(K, Y, ridge, rng)
+    past, future = _candidate_curves(values, variances.mean(axis=1), pilot, width, ridge, sizes)
     # A perfect fit has no logarithm.
     centre, variance = _extrapolate(np.maximum(losses, np.finfo(float).tiny), past, future, rng)
     margin = 1.645 * np.sqrt(variance + (_DOUBT * np.log2(sizes / pilot)) ** 2)
