@@ -3,7 +3,12 @@ import pandas as pd
 import pytest
 
 import rfnotes as rf
-from rfnotes.experiments.forecast import _fit_spectrum, held_out_losses
+from rfnotes.experiments.forecast import (
+    _fit_spectrum,
+    _freedom_from_eigenvalues,
+    _freedom_from_variances,
+)
+from rfnotes.experiments.subsamples import FRACTIONS, held_out_curves
 
 MODEL = rf.KernelRidge(rf.NTK(), ridge=0.1)
 X, y = rf.ChainTarget(rf.Sphere(6), {1: 1.0}).sample(120, noise_var=0.1, random_state=0)
@@ -13,17 +18,32 @@ def power_law_features(n, alpha, rng, p=3000):
     return rng.standard_normal((n, p)) * np.arange(1, p + 1) ** (-alpha / 2)
 
 
-def test_finds_the_exponent_of_a_known_spectrum():
-    Z = power_law_features(300, 1.8, np.random.default_rng(0))
-    spectrum, starts = _fit_spectrum(np.linalg.eigvalsh(Z @ Z.T), 300, np.inf)
+@pytest.mark.parametrize("source", ["eigenvalues", "variances"])
+def test_finds_a_known_spectrum(source):
+    rng = np.random.default_rng(0)
+    Z = power_law_features(320, 1.8, rng)
+    if source == "eigenvalues":
+        seen = _freedom_from_eigenvalues(np.linalg.eigvalsh(Z @ Z.T), 320, np.inf)
+    else:
+        v = held_out_curves(Z @ Z.T, Z[:, :1], 0.01, rng)[1].mean(axis=1)
+        seen = _freedom_from_variances(v, 320 * FRACTIONS, np.inf, 0.01)
+    spectrum, starts = _fit_spectrum(*seen, 320)
     slope = np.polyfit(np.log(starts[30:60]), np.log(spectrum.eigenvalues[30:60]), 1)[0]
     assert slope == pytest.approx(-1.8, abs=0.1)
+    assert spectrum.eigenvalues[25] == pytest.approx(starts[25] ** -1.8, rel=0.25)
 
 
-def test_held_out_losses_never_include_a_training_point():
-    # With K = I a fit is exact at its training points and 0 at all others.
-    losses = held_out_losses(np.eye(101), np.ones((101, 1)), 0.0, np.random.default_rng(0))
-    np.testing.assert_array_equal(losses, np.ones((4, 101)))
+@pytest.mark.parametrize("d", [25, 40, 60, 100])
+def test_a_peak_of_overfitting_inside_the_pilot_is_not_taken_for_learning(d):
+    # The error peaks near n = d and falls to the noise. Read as a trend, that fall would put the
+    # forecast 15 to 50% too low. The fitted law cannot see the gap, and leaves it a little high.
+    target = rf.ChainTarget(rf.Sphere(d), {1: 0.05})
+    model = rf.KernelRidge(rf.InnerProductKernel(lambda t: t + 0.1 * t**9))
+    truth = rf.predict_risk(model, target, n=2400, noise_var=1.0).risk[0] + 1
+    X, f = target.sample(300, random_state=0)
+    Y = f[:, None] + np.random.default_rng(0).standard_normal((300, 50))
+    found = rf.forecast_risk(model, X, Y, n=2400, random_state=0).test_error[0] / 50
+    assert 0.95 < found / truth < 1.25
 
 
 def test_forecasts_digits_that_it_has_not_seen():
