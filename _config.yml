@@ -42,6 +42,7 @@ sphinx:
     html_theme_options:
       navbar_persistent: [] # or the page has two search boxes
       use_fullscreen_button: false
+    toc_object_entries_show_parents: hide # or a method's full name overflows the sidebar
     myst_heading_anchors: 3
     nb_execution_show_tb: true
     nb_merge_streams: true

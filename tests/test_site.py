@@ -236,6 +236,7 @@ def test_the_reference_describes_every_public_name(site):
     reference = (site / "chapters" / "api.html").read_text("utf-8")
     assert [name for name in rf.__all__ if f'id="rfnotes.{name}"' not in reference] == []
     assert "<strong>dual_coef_</strong>" in reference  # Sphinx would drop the last underscore
+    assert "d<sub>eff</sub>" in reference
 
 
 @pytest.mark.parametrize(

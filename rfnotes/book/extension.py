@@ -1,5 +1,6 @@
 """A Sphinx extension that fits Jupyter Book to this book."""
 
+import html
 import inspect
 import os
 import re
@@ -9,11 +10,13 @@ from typing import Any
 import nbformat
 from docutils import nodes
 from pybtex.database import parse_file
+from sphinx import addnodes
 from sphinx.application import Sphinx
 
 import rfnotes
 from rfnotes.book.downloads import plain_notebook
 from rfnotes.book.launch import launch_links
+from rfnotes.display.indices import with_indices
 
 _CAPTION = re.compile(r"Figure \d+\.")
 _PUNCTUATION = re.compile(r"[.,;:?)]+")
@@ -26,6 +29,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("autodoc-skip-member", _skip_foreign_member)
     app.connect("doctree-read", _mark_captions)
     app.connect("doctree-read", _bind_punctuation)
+    app.connect("doctree-resolved", _set_indices)
     app.connect("html-page-context", _add_launch_links, priority=502)  # after the theme's buttons
     app.connect("html-page-context", _drop_thebe, priority=900)
     app.connect("build-finished", _write_plain_notebooks)
@@ -85,6 +89,15 @@ def _bind_punctuation(app: Sphinx, doctree: nodes.document) -> None:
         if isinstance(text, nodes.Text) and (marks := _PUNCTUATION.match(text)):
             bound = nodes.inline("", "", formula, nodes.Text(marks[0]), classes=["rf-unbroken"])
             parent[after - 1 : after + 1] = [bound, nodes.Text(text[marks.end() :])]
+
+
+def _set_indices(app: Sphinx, doctree: nodes.document, docname: str) -> None:
+    """Docstrings write their formulas in plain text, which help() can show."""
+    for entry in doctree.findall(addnodes.desc_content):
+        for text in list(entry.findall(nodes.Text)):
+            is_prose = isinstance(text.parent, nodes.paragraph)
+            if is_prose and (markup := with_indices(text.astext())) != html.escape(text.astext()):
+                text.parent.replace(text, nodes.raw("", markup, format="html"))
 
 
 def _links(app: Sphinx, page: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rfnotes.display.indices import with_indices
 from rfnotes.display.output import mode, notebook_shell, publish
 
 
@@ -18,7 +19,7 @@ def check(claim: str, holds: ArrayLike, *, observed: Any = None) -> None:
     Parameters
     ----------
     claim : str
-        The claim, in plain words.
+        The claim, in plain words. A notebook sets ``d_s`` and ``d^2`` as d_s and d^2.
     holds : bool or array of bool
         Whether it is true. Of an array, every entry must be.
     observed : optional
@@ -38,11 +39,13 @@ def check(claim: str, holds: ArrayLike, *, observed: Any = None) -> None:
         )
     passed = bool(verdicts.all())
     verdict, sign, colour = ("Holds", "✓", "#009e73") if passed else ("Fails", "✗", "#d55e00")
-    text = claim if passed or observed is None else f"{claim} (observed: {observed})"
+    detail = "" if passed or observed is None else f" (observed: {observed})"
+    text = f"{verdict}: {claim}{detail}"
     if not passed and (mode() != "live" or notebook_shell() is None):
-        raise AssertionError(f"{verdict}: {text}")
+        raise AssertionError(text)
     markup = (
         f'<div class="rf-check" style="border-left: 4px solid {colour}; padding: 0.15em 0.6em; '
-        f'text-align: left"><b>{sign} {verdict}:</b> {html.escape(text)}</div>'
+        f'text-align: left"><b>{sign} {verdict}:</b> {with_indices(claim)}{html.escape(detail)}'
+        "</div>"
     )
-    publish("check", {"text/plain": f"{verdict}: {text}", "text/html": markup})
+    publish("check", {"text/plain": text, "text/html": markup})

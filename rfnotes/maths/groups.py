@@ -76,7 +76,7 @@ class Group:
     def invariant_dimension(self, k: int) -> int:
         """D_k, the number of independent spherical harmonics of degree k that G leaves invariant.
 
-        It is exact, by Molien's formula: Σ D_k zᵏ = (1 − z²) mean_g Π_c 1/(1 − z^length(c)),
+        It is exact, by Molien's formula: Σ D_k zᵏ = (1 − z²) mean_g Π_c 1/(1 − z^(length(c))),
         where c runs over the cycles of g.
         """
         k = as_int(k, "k", minimum=0)
@@ -160,7 +160,7 @@ class Group:
 
 
 class Cyclic(Group):
-    """Cyclic shifts of a signal or an image: (g·x)_i = x_(i+g), with indices that wrap round.
+    """Cyclic shifts of a signal or an image: (g·x)_i = x_{i+g}, with indices that wrap round.
 
     Parameters
     ----------
@@ -251,7 +251,7 @@ class Cyclic(Group):
 
 
 class PermutationGroup(Group):
-    """The group of all products of some permutations, each acting as (p·x)_i = x_p[i].
+    """The group of all products of some permutations, each acting as (p·x)_i = x_{p[i]}.
 
     Parameters
     ----------

@@ -100,7 +100,7 @@ class FeatureRidge(_Ridge):
 
     Row i of Z is φ(x_i). The built-in features carry a factor 1/√N, so a wide model is
     ``KernelRidge`` with the same λ. A paper that averages the loss and leaves its features
-    unscaled has λ = n·λ_paper/N. Ridge 0 gives the least-squares fit of least norm. Studied in
+    unscaled has λ = n·λ_{paper}/N. Ridge 0 gives the least-squares fit of least norm. Studied in
     the chapter on random features.
 
     Parameters
