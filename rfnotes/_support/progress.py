@@ -24,7 +24,7 @@ def _inside_bar() -> bool:
 
     A flag would not do: after an interrupt, Jupyter's traceback can keep that loop open for good.
     """
-    return _owner.get() in (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+    return any(frame is _owner.get() for frame, _ in traceback.walk_stack(sys._getframe()))
 
 
 def progress(items: Iterable[T], description: str, *, total: int | None = None) -> Iterator[T]:
