@@ -113,8 +113,9 @@ def forecast_risk(
     """The test error at n samples, from ``Spectrum.risk`` with tails fitted to a pilot (X, y).
 
     The eigenvalues are taken to be e_j = c·j^−p, and the label energy beyond the j-th
-    eigenfunction to be C·j^−q + s². The pilot's Gram matrix gives c and p. Its held-out errors,
-    at 1/16 of its size and up, give C, q and s². Derived in the chapter on the general framework.
+    eigenfunction to be C·j^−q + s². Sub-samples of the pilot, from 1/16 of its size up, give ν at
+    each size, and so c, p and the overfitting factor. Their held-out errors give C, q and s².
+    Derived in the chapter on the general framework.
 
     From 1,000 images to 8,000, the median error is about 6%, mostly from the draw of the pilot;
     see ``load_recorded("forecast")``. The interval was calibrated for kernels on images. It does
