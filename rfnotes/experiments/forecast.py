@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -107,6 +108,38 @@ def _extrapolate(
     return np.log(errors[-1]) + weights(errors) @ future, _OVERLAP**2 * sampling
 
 
+def _has_finite_rank(vectors: Array, X: Array) -> bool:
+    """Whether most samples lie in the span of the others. A few near copies do not count."""
+    dependent = np.sum(vectors**2, axis=1) < 1 - 1e-9
+    return bool(vectors.shape[1] < len(np.unique(X, axis=0)) and dependent.mean() > 0.5)
+
+
+def _doubts(X: Array, Y: Array, n: float, width: float, kept: float) -> Iterator[str]:
+    """Each reason to distrust a forecast. The ridge keeps the share `kept` of the pilot's rank."""
+    pilot = len(X)
+    if n > _TESTED_REACH * pilot:
+        yield (
+            f"n = {n:g} is {n / pilot:.3g} times the pilot, and forecasts were tested up to "
+            f"{_TESTED_REACH} times. Distrust the interval, or enlarge the pilot."
+        )
+    if 2 / 3 < width / pilot < 3 / 2 and kept > 0.9:
+        yield (
+            f"The pilot has {pilot} samples and the model has rank {width}, so the pilot is near "
+            "the interpolation peak, and the forecast can be wrong many times over. Raise the "
+            "ridge, or change the width."
+        )
+    elif n > width:
+        yield (
+            f"The model has rank {width}, below n = {n:g}, and forecasts were tested for kernels "
+            "of full rank. Distrust the interval, above all at a small ridge."
+        )
+    if copies := pilot - len(np.unique(np.column_stack([X.reshape(pilot, -1), Y]), axis=0)):
+        yield (
+            f"The pilot repeats {copies} of its samples, labels included, which makes the forecast "
+            "too low. Drop the copies, unless new data will repeat in the same way."
+        )
+
+
 def forecast_risk(
     model: Any, X: ArrayLike, y: ArrayLike, *, n: ArrayLike, random_state: Seed = None
 ) -> pd.DataFrame:
@@ -115,25 +148,27 @@ def forecast_risk(
     The eigenvalues are taken to be e_j = c·j^−p, and the label energy beyond the j-th
     eigenfunction to be C·j^−q + s². Sub-samples of the pilot, from 1/16 of its size up, give ν at
     each size, and so c, p and the overfitting factor. Their held-out errors give C, q and s².
+    If the model's rank is at most twice the pilot's size, the pilot's eigenvalues give c and p.
     Derived in the chapter on the general framework.
 
     From 1,000 images to 8,000, the median error is about 6%, mostly from the draw of the pilot;
-    see ``load_recorded("forecast")``. The interval was calibrated for kernels on images. It does
-    not allow for a change of regime beyond the pilot, such as the next step of a staircase, or a
-    floor of noise that the pilot has not yet felt.
+    see the recorded tables ``forecast`` and ``forecast_more_pilots``. The interval was calibrated
+    for kernels on images. It does not allow for a change of regime beyond the pilot, such as the
+    next step of a staircase, or for a floor that makes up most of the pilot's error.
 
     Parameters
     ----------
     model
         ``KernelRidge`` or ``FeatureRidge``, or a ``OneHotClassifier`` of either. Its ridge stays
-        the same at every n.
+        the same at every n. There is a warning if it puts the pilot near the interpolation peak.
     X, y
-        The pilot: at least 100 samples, drawn at random from the data to come.
+        The pilot: at least 100 samples, drawn at random from the data to come. There is a warning
+        if some are copies of others.
     n
         A size or a sequence of sizes. There is a warning beyond 8 times the pilot's size, and
         beyond the number of features.
     random_state
-        Seeds the sub-samples and the bootstrap.
+        Seeds the sub-samples and the bootstrap. Random features use their own seed.
 
     Returns
     -------
@@ -165,24 +200,15 @@ def forecast_risk(
     else:
         Z = feature_matrix(model, X)
         K, width = Z @ Z.T, Z.shape[1]
-    values = eigenpairs(K)[0]
+    values, vectors = eigenpairs(K)
     if not len(values):
         raise ValueError("The Gram matrix is zero, so the model learns nothing. Rescale X.")
-    if len(values) < 0.9 * len(np.unique(X, axis=0)):
-        width = len(values)  # a kernel of finite rank is a model with that many features
-    if sizes.max() > _TESTED_REACH * pilot:
-        warnings.warn(
-            f"n = {sizes.max():g} is {sizes.max() / pilot:.3g} times the pilot, and forecasts were "
-            f"tested up to {_TESTED_REACH} times. Distrust the interval, or enlarge the pilot.",
-            stacklevel=2,
-        )
-    if sizes.max() > width:
-        warnings.warn(
-            f"The model has rank {width}, below n = {sizes.max():g}, and forecasts were tested for "
-            "kernels of full rank. Distrust the interval, above all at a small ridge.",
-            stacklevel=2,
-        )
+    if _has_finite_rank(vectors, X):
+        width = len(values)  # such a kernel is a model with that many features
     ridge = max(ridge, 1e-12 * values.mean())  # keeps the interpolation peak finite
+    kept = float(np.mean(values / (values + ridge)))
+    for doubt in _doubts(X, Y, sizes.max(), width, kept):
+        warnings.warn(doubt, stacklevel=2)
     losses, variances = held_out_curves(K, Y, ridge, rng)
     past, future = _candidate_curves(values, variances.mean(axis=1), pilot, width, ridge, sizes)
     # A perfect fit has no logarithm.

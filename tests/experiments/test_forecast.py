@@ -97,6 +97,35 @@ def test_repeated_rows_and_perfect_fits():
     assert rf.forecast_risk(MODEL, X, 0 * y, n=500, random_state=0).high[0] < 1e-100
 
 
+@pytest.mark.parametrize("d", [95, 115])
+def test_warns_of_a_pilot_on_the_interpolation_peak(d):
+    X, y = rf.ChainTarget(rf.Sphere(d), {1: 1.0}).sample(120, noise_var=0.25, random_state=0)
+    model = rf.KernelRidge(rf.InnerProductKernel(lambda t: t))
+    with pytest.warns(UserWarning, match=f"rank {d}, so the pilot is near the interpolation peak"):
+        errors = rf.forecast_risk(model, X, y, n=[120, 960], random_state=0).test_error
+    assert errors[1] / errors[0] == pytest.approx((1 - d / 120) / (1 - d / 960), rel=0.05)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_ridge_removes_that_warning():
+    features = rf.RandomFeatures(120, random_state=0)
+    with pytest.warns(UserWarning, match="interpolation peak"):
+        rf.forecast_risk(rf.FeatureRidge(features), X, y, n=60, random_state=0)
+    rf.forecast_risk(rf.FeatureRidge(features, ridge=0.1), X, y, n=60, random_state=0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_that_the_kernel_cannot_tell_apart_are_no_finite_rank():
+    # The NTK is homogeneous, so each doubled row takes one from the rank of the Gram matrix.
+    more = rf.forecast_risk(MODEL, [*X, *2 * X[:20]], [*y, *y[20:40]], n=900, random_state=0)
+    assert more.low[0] < more.high[0] < np.inf
+
+
+def test_warns_of_copied_samples():
+    with pytest.warns(UserWarning, match="repeats 5 of its samples"):
+        rf.forecast_risk(MODEL, [*X, *X[:5]], [*y, *y[:5]], n=500, random_state=0)
+
+
 def test_warns_beyond_the_tested_reach():
     with pytest.warns(UserWarning, match="tested up to 8 times"):
         rf.forecast_risk(MODEL, X, y, n=961, random_state=0)
