@@ -125,12 +125,12 @@ def synthetic(variant, n=16_000):
 def simpler_forecasts(model, X, Y, sizes, seed):
     """Two power laws through the errors that forecast_risk uses, and the pilot's own spectrum."""
     K, pilot = model.kernel(X), len(X)
-    losses, _ = held_out_curves(K, Y, max(model.ridge, 1e-12), np.random.default_rng(seed))
+    values, vectors = pairs = eigenpairs(K)
+    losses, _ = held_out_curves(K, Y, max(model.ridge, 1e-12), np.random.default_rng(seed), pairs)
     errors, forecasts = losses.mean(axis=1), {}
     for name, points in [("power law", 4), ("last slope", 2)]:
         slope = np.polyfit(np.arange(points) * np.log(2), np.log(errors[-points:]), 1)[0]
         forecasts[name] = errors[-1] * (sizes / pilot) ** slope
-    values, vectors = eigenpairs(K)
     energies = np.sum((vectors.T @ Y) ** 2, axis=1) / pilot
     outside = max(np.sum(Y**2) / pilot - energies.sum(), 0)
     spectrum = rf.Spectrum(np.append(values / pilot, 0))

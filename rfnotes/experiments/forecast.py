@@ -209,7 +209,7 @@ def forecast_risk(
     kept = float(np.mean(values / (values + ridge)))
     for doubt in _doubts(X, Y, sizes.max(), width, kept):
         warnings.warn(doubt, stacklevel=2)
-    losses, variances = held_out_curves(K, Y, ridge, rng)
+    losses, variances = held_out_curves(K, Y, ridge, rng, (values, vectors))
     past, future = _candidate_curves(values, variances.mean(axis=1), pilot, width, ridge, sizes)
     # A perfect fit has no logarithm.
     centre, variance = _extrapolate(np.maximum(losses, np.finfo(float).tiny), past, future, rng)

@@ -11,9 +11,11 @@ FRACTIONS = 2.0 ** np.arange(-4, 1)  # the sub-samples, as shares of the pilot
 _SHUFFLES = 4  # with more, the forecasts scatter no less
 
 
-def _held_out(K: Array, Y: Array, ridge: float, block: np.ndarray) -> Array:
+def _held_out(
+    K: Array, Y: Array, ridge: float, block: np.ndarray, pairs: tuple[Array, Array] | None = None
+) -> Array:
     """Each sample's loss and variance under the fit to a block, less that sample: (2, n)."""
-    values, vectors = eigenpairs(K[np.ix_(block, block)])
+    values, vectors = pairs or eigenpairs(K[np.ix_(block, block)])
     inverse, squares, others = 1 / (values + ridge), vectors**2, np.delete(np.arange(len(K)), block)
     overlaps = K[np.ix_(others, block)] @ vectors
     result = losses, variances = np.empty((2, len(K)))
@@ -25,14 +27,20 @@ def _held_out(K: Array, Y: Array, ridge: float, block: np.ndarray) -> Array:
     return result
 
 
-def held_out_curves(K: Array, Y: Array, ridge: float, rng: np.random.Generator) -> Array:
+def held_out_curves(
+    K: Array,
+    Y: Array,
+    ridge: float,
+    rng: np.random.Generator,
+    pairs: tuple[Array, Array] | None = None,
+) -> Array:
     """The squared error and v = λ + K(x,x) − kᵀ(K + λI)⁻¹k at each sample: (2, fractions, n).
 
     The pilot is cut into disjoint blocks, so that each sample trains as often as any other.
-    λ must be positive.
+    λ must be positive. `pairs` is `eigenpairs(K)`, if the caller has it.
     """
     curves = np.zeros((2, len(FRACTIONS), len(K)))
-    curves[:, -1] = _held_out(K, Y, ridge, np.arange(len(K)))
+    curves[:, -1] = _held_out(K, Y, ridge, np.arange(len(K)), pairs)
     for _ in progress(range(_SHUFFLES), "Sub-samples"):
         order = rng.permutation(len(K))
         for i, fraction in enumerate(FRACTIONS[:-1]):

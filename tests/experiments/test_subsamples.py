@@ -28,6 +28,7 @@ def test_each_sample_gets_what_a_gaussian_process_without_it_gives():
 def test_no_fit_is_tested_on_a_training_point():
     # With K = I a fit is exact at its training points and 0 at all others.
     curves = held_out_curves(np.eye(101), np.ones((101, 1)), 1e-12, np.random.default_rng(0))
+    np.testing.assert_array_equal(curves[0], np.ones((5, 101)))
     np.testing.assert_allclose(curves, np.ones((2, 5, 101)), rtol=1e-3)
 
 
