@@ -12,14 +12,13 @@ IMAGES, SPARE = 1200, 500
 SIZES = [800]
 
 
-def measure(method: str, count: int, sizes: list[int]) -> list[dict]:
+def measure(method: str) -> list[dict]:
     data = rf.load_fashion_mnist()
     images = rf.downsample(data.X_train[:, 2:-2, 2:-2, None], 2)
-    splits = folds(count, sizes)
-    return climb(method, images[:count], data.y_train[:count], images[-SPARE:], splits)
+    splits = folds(IMAGES, SIZES)
+    return climb(method, images[:IMAGES], data.y_train[:IMAGES], images[-SPARE:], splits)
 
 
 if __name__ == "__main__":
     run = Run(__file__, data="the bundled Fashion-MNIST sample, cropped and reduced to 12×12")
-    steps = [run.step(measure, method=name, count=IMAGES, sizes=SIZES) for name in METHODS]
-    run.record(summarise([row for rows in steps for row in rows]))
+    run.record(summarise([row for name in METHODS for row in run.step(measure, method=name)]))

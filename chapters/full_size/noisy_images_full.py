@@ -20,6 +20,7 @@ from noisy_images import climb
 from resumable import Run
 
 import rfnotes as rf
+from rfnotes.models.classifier import centred_one_hot
 
 LEVELS = (0, 1.5, 3)
 # Penalties are 0.001·3^rung. Each search starts at one of these: on clean images, or on noisy.
@@ -59,7 +60,7 @@ def test(folder, model, level, penalty):
     tracemalloc.stop()
     if model == "NTK":
         # (K + λI)a = y, checked on a few rows that are computed afresh.
-        ridge, labels = fitted.regressor_, np.eye(10)[y[:500]] - 0.1
+        ridge, labels = fitted.regressor_, centred_one_hot(y[:500], fitted.classes_)
         residual = ridge.predict(X[:500]) + penalty * ridge.dual_coef_[:500] - labels
         cost["residual"] = float(f"{np.abs(residual).max():.1e}")
     return {"accuracy": fitted.score(X[60_000:], y[60_000:])} | cost
