@@ -21,6 +21,7 @@ from rfnotes.models.solvers import eigenpairs
 from rfnotes.theory.spectrum import Spectrum
 
 _SMALLEST_PILOT, _TESTED_REACH = 100, 8
+_FEWEST_ERRORS = 20  # Gaussian errors count as a third of the samples, so the smallest pilot has 33
 _DECAYS = np.linspace(0.05, 1.5, 60) ** 2  # q: the energy beyond eigenfunction j falls like j^−q
 _FLOORS = np.linspace(0, 0.95, 20)  # the share of the pilot's error that no sample size removes
 
@@ -104,6 +105,8 @@ def _extrapolate(
         return softmax(prior - np.sum(misfit @ precision * misfit, axis=1) / 2)
 
     resampled = (losses[:, rng.integers(pilot, size=pilot)].mean(axis=1) for _ in range(200))
+    # A resample may miss all of a few large errors. One such error then has about Poisson's limits.
+    resampled = (np.maximum(e, errors / 10) for e in resampled)
     sampling = np.var([np.log(e[-1]) + weights(e) @ future for e in resampled], axis=0)
     return np.log(errors[-1]) + weights(errors) @ future, _OVERLAP**2 * sampling
 
@@ -114,7 +117,9 @@ def _has_finite_rank(vectors: Array, X: Array) -> bool:
     return bool(vectors.shape[1] < len(np.unique(X, axis=0)) and dependent.mean() > 0.5)
 
 
-def _doubts(X: Array, Y: Array, n: float, width: float, kept: float) -> Iterator[str]:
+def _doubts(
+    X: Array, Y: Array, losses: Array, n: float, width: float, kept: float
+) -> Iterator[str]:
     """Each reason to distrust a forecast. The ridge keeps the share `kept` of the pilot's rank."""
     pilot = len(X)
     if n > _TESTED_REACH * pilot:
@@ -137,6 +142,12 @@ def _doubts(X: Array, Y: Array, n: float, width: float, kept: float) -> Iterator
         yield (
             f"The pilot repeats {copies} of its samples, labels included, which makes the forecast "
             "too low. Drop the copies, unless new data will repeat in the same way."
+        )
+    if (count := 1 / np.sum((losses / losses.sum()) ** 2)) < _FEWEST_ERRORS:
+        yield (
+            f"The pilot's error rests, in effect, on {count:.3g} of its {pilot} samples. "
+            f"Distrust the interval. The largest error is in row {losses.argmax()}, counting from "
+            "0: look for outliers, transform a skewed y, or enlarge the pilot."
         )
 
 
@@ -163,7 +174,7 @@ def forecast_risk(
         the same at every n. There is a warning if it puts the pilot near the interpolation peak.
     X, y
         The pilot: at least 100 samples, drawn at random from the data to come. There is a warning
-        if some are copies of others.
+        if some are copies of others, or if a few carry most of the error.
     n
         A size or a sequence of sizes. There is a warning beyond 8 times the pilot's size, and
         beyond the number of features.
@@ -207,12 +218,12 @@ def forecast_risk(
         width = len(values)  # such a kernel is a model with that many features
     ridge = max(ridge, 1e-12 * values.mean())  # keeps the interpolation peak finite
     kept = float(np.mean(values / (values + ridge)))
-    for doubt in _doubts(X, Y, sizes.max(), width, kept):
-        warnings.warn(doubt, stacklevel=2)
     losses, variances = held_out_curves(K, Y, ridge, rng, (values, vectors))
+    losses = np.maximum(losses, np.finfo(float).tiny)  # a perfect fit has no logarithm
+    for doubt in _doubts(X, Y, losses[-1], sizes.max(), width, kept):
+        warnings.warn(doubt, stacklevel=2)
     past, future = _candidate_curves(values, variances.mean(axis=1), pilot, width, ridge, sizes)
-    # A perfect fit has no logarithm.
-    centre, variance = _extrapolate(np.maximum(losses, np.finfo(float).tiny), past, future, rng)
+    centre, variance = _extrapolate(losses, past, future, rng)
     margin = 1.645 * np.sqrt(variance + (_DOUBT * np.log2(sizes / pilot)) ** 2)
     error, low, high = np.exp([centre, centre - margin, centre + margin])
     return pd.DataFrame({"n": sizes, "test_error": error, "low": low, "high": high})

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import chi2
 
 import rfnotes as rf
 from rfnotes.experiments.forecast import (
@@ -117,13 +118,38 @@ def test_a_ridge_removes_that_warning():
 @pytest.mark.filterwarnings("error")
 def test_rows_that_the_kernel_cannot_tell_apart_are_no_finite_rank():
     # The NTK is homogeneous, so each doubled row takes one from the rank of the Gram matrix.
-    more = rf.forecast_risk(MODEL, [*X, *2 * X[:20]], [*y, *y[20:40]], n=900, random_state=0)
+    with pytest.warns(UserWarning, match="error rests"):  # those rows have the wrong labels
+        more = rf.forecast_risk(MODEL, [*X, *2 * X[:20]], [*y, *y[20:40]], n=900, random_state=0)
     assert more.low[0] < more.high[0] < np.inf
 
 
 def test_warns_of_copied_samples():
     with pytest.warns(UserWarning, match="repeats 5 of its samples"):
         rf.forecast_risk(MODEL, [*X, *X[:5]], [*y, *y[:5]], n=500, random_state=0)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 10])
+def test_a_rare_label_gets_about_the_interval_of_a_poisson_count(count):
+    # So narrow a kernel predicts 0 at each new point, and its error is the rate of the label.
+    model, rare = rf.KernelRidge(rf.GaussianKernel(bandwidth=0.01)), np.arange(120) < count
+    with pytest.warns(UserWarning, match=f"on {count} of its 120 samples"):
+        found = rf.forecast_risk(model, X, 1.0 * rare, n=120, random_state=0)
+    exact = chi2.ppf([0.05, 0.95], [2 * count, 2 * count + 2]) / (2 * 120)
+    assert np.abs(np.log([found.low[0], found.high[0]] / exact)).max() < np.log(4)
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1, 1e100])
+def test_names_the_row_of_a_mistyped_label(unit):
+    mistyped = np.where(np.arange(120) == 17, 1000.0, y)
+    with pytest.warns(UserWarning, match="largest error is in row 17,"):
+        rf.forecast_risk(MODEL, X, unit * mistyped, n=500, random_state=0)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(5))
+def test_gaussian_noise_in_the_smallest_pilot_raises_no_doubt(seed):
+    noise = np.random.default_rng(seed).standard_normal(100)
+    rf.forecast_risk(MODEL, X[:100], noise, n=800, random_state=seed)
 
 
 def test_warns_beyond_the_tested_reach():
