@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy.special import softmax
 
 from rfnotes._support.checks import Array, Seed, as_generator, as_list, as_real
 from rfnotes._support.memory import require_memory
+from rfnotes.experiments.doubts import doubts_about_samples, doubts_about_sizes
 from rfnotes.experiments.leave_one_out import as_ridge_problem, feature_matrix
 from rfnotes.experiments.subsamples import FRACTIONS, held_out_curves, overfitting_factors
 from rfnotes.models.kernels import gram
@@ -20,9 +20,9 @@ from rfnotes.models.ridge import KernelRidge
 from rfnotes.models.solvers import eigenpairs
 from rfnotes.theory.spectrum import Spectrum
 
-_SMALLEST_PILOT, _TESTED_REACH = 100, 8
-_FEWEST_ERRORS = 20  # Gaussian errors count as a third of the samples, so the smallest pilot has 33
-_DECAYS = np.linspace(0.05, 1.5, 60) ** 2  # q: the energy beyond eigenfunction j falls like j^−q
+_SMALLEST_PILOT = 100
+# q: the energy beyond eigenfunction j falls like j^−q. A curve steepens with q until q = 2p.
+_DECAYS = np.append(np.linspace(0.05, 1.5, 60), np.linspace(1.6, 4, 25)) ** 2
 _FLOORS = np.linspace(0, 0.95, 20)  # the share of the pilot's error that no sample size removes
 
 # Chosen on the development problems of chapters/full_size/forecast.py, and on no others.
@@ -70,9 +70,12 @@ def _candidate_curves(
     smooth = width > 2 * pilot and variances.min() > 1e-9 * values.mean()
     if smooth:
         freedom, nu = _freedom_from_variances(variances[-3:], seen[-3:], width, ridge)
-    else:
-        freedom, nu = _freedom_from_eigenvalues(values, pilot, width)
-    spectrum, starts = _fit_spectrum(freedom, nu, pilot)
+        spectrum, starts = _fit_spectrum(freedom, nu, pilot)
+    elif width > pilot / 2:
+        spectrum, starts = _fit_spectrum(*_freedom_from_eigenvalues(values, pilot, width), pilot)
+    else:  # the pilot shows the whole spectrum, which has no tail to fit
+        spectrum = Spectrum(np.append(np.sort(values)[::-1] / pilot, 0))
+        starts, width = np.arange(1.0, len(values) + 2), math.inf
     spectrum.eigenvalues[-1] = 0  # the last level holds all that is never learned
 
     def curve(energy_beyond: Array) -> Array:
@@ -117,40 +120,6 @@ def _has_finite_rank(vectors: Array, X: Array) -> bool:
     return bool(vectors.shape[1] < len(np.unique(X, axis=0)) and dependent.mean() > 0.5)
 
 
-def _doubts(
-    X: Array, Y: Array, losses: Array, n: float, width: float, kept: float
-) -> Iterator[str]:
-    """Each reason to distrust a forecast. The ridge keeps the share `kept` of the pilot's rank."""
-    pilot = len(X)
-    if n > _TESTED_REACH * pilot:
-        yield (
-            f"n = {n:g} is {n / pilot:.3g} times the pilot, and forecasts were tested up to "
-            f"{_TESTED_REACH} times. Distrust the interval, or enlarge the pilot."
-        )
-    if 2 / 3 < width / pilot < 3 / 2 and kept > 0.9:
-        yield (
-            f"The pilot has {pilot} samples and the model has rank {width}, so the pilot is near "
-            "the interpolation peak, and the forecast can be wrong many times over. Raise the "
-            "ridge, or change the width."
-        )
-    elif n > width:
-        yield (
-            f"The model has rank {width}, below n = {n:g}, and forecasts were tested for kernels "
-            "of full rank. Distrust the interval, above all at a small ridge."
-        )
-    if copies := pilot - len(np.unique(np.column_stack([X.reshape(pilot, -1), Y]), axis=0)):
-        yield (
-            f"The pilot repeats {copies} of its samples, labels included, which makes the forecast "
-            "too low. Drop the copies, unless new data will repeat in the same way."
-        )
-    if (count := 1 / np.sum((losses / losses.sum()) ** 2)) < _FEWEST_ERRORS:
-        yield (
-            f"The pilot's error rests, in effect, on {count:.3g} of its {pilot} samples. "
-            f"Distrust the interval. The largest error is in row {losses.argmax()}, counting from "
-            "0: look for outliers, transform a skewed y, or enlarge the pilot."
-        )
-
-
 def forecast_risk(
     model: Any, X: ArrayLike, y: ArrayLike, *, n: ArrayLike, random_state: Seed = None
 ) -> pd.DataFrame:
@@ -159,13 +128,15 @@ def forecast_risk(
     The eigenvalues are taken to be e_j = c·j^−p, and the label energy beyond the j-th
     eigenfunction to be C·j^−q + s². Sub-samples of the pilot, from 1/16 of its size up, give ν at
     each size, and so c, p and the overfitting factor. Their held-out errors give C, q and s².
-    If the model's rank is at most twice the pilot's size, the pilot's eigenvalues give c and p.
-    Derived in the chapter on the general framework.
+    If the model's rank is at most twice the pilot's size, the pilot's eigenvalues give c and p,
+    and if it is at most half, they are used as they are. Derived in the chapter on the general
+    framework.
 
     From 1,000 images to 8,000, the median error is about 6%, mostly from the draw of the pilot;
     see the recorded tables ``forecast`` and ``forecast_more_pilots``. The interval was calibrated
     for kernels on images. It does not allow for a change of regime beyond the pilot, such as the
-    next step of a staircase, or for a floor that makes up most of the pilot's error.
+    next step of a staircase or any other curve that steepens, or for a floor that makes up most of
+    the pilot's error.
 
     Parameters
     ----------
@@ -174,10 +145,11 @@ def forecast_risk(
         the same at every n. There is a warning if it puts the pilot near the interpolation peak.
     X, y
         The pilot: at least 100 samples, drawn at random from the data to come. There is a warning
-        if some are copies of others, or if a few carry most of the error.
+        if some are copies of others, if all have one label, if a few large errors make the mean
+        error unreliable, or if the error falls faster than 1/n.
     n
         A size or a sequence of sizes. There is a warning beyond 8 times the pilot's size, and
-        beyond the number of features.
+        near or beyond the number of features.
     random_state
         Seeds the sub-samples and the bootstrap. Random features use their own seed.
 
@@ -220,7 +192,8 @@ def forecast_risk(
     kept = float(np.mean(values / (values + ridge)))
     losses, variances = held_out_curves(K, Y, ridge, rng, (values, vectors))
     losses = np.maximum(losses, np.finfo(float).tiny)  # a perfect fit has no logarithm
-    for doubt in _doubts(X, Y, losses[-1], sizes.max(), width, kept):
+    doubts = doubts_about_sizes(pilot, sizes.max(), width, kept)
+    for doubt in [*doubts, *doubts_about_samples(X, Y, losses)]:
         warnings.warn(doubt, stacklevel=2)
     past, future = _candidate_curves(values, variances.mean(axis=1), pilot, width, ridge, sizes)
     centre, variance = _extrapolate(losses, past, future, rng)

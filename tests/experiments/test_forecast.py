@@ -5,6 +5,7 @@ from scipy.stats import chi2
 
 import rfnotes as rf
 from rfnotes.experiments.forecast import (
+    _candidate_curves,
     _fit_spectrum,
     _freedom_from_eigenvalues,
     _freedom_from_variances,
@@ -92,10 +93,49 @@ def test_follows_the_units_of_the_data_and_repeats_with_its_seed():
     np.testing.assert_allclose(scaled.iloc[0, 1:], 1e6 * table.iloc[0, 1:], rtol=1e-5)
 
 
-def test_repeated_rows_and_perfect_fits():
+def test_repeated_rows():
     twice = rf.forecast_risk(rf.KernelRidge(rf.NTK()), [*X, *X[:40]], [*y, *-y[:40]], n=500)
     assert 0 < twice.low[0] < twice.high[0] < np.inf
-    assert rf.forecast_risk(MODEL, X, 0 * y, n=500, random_state=0).high[0] < 1e-100
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("model", [MODEL, rf.OneHotClassifier(MODEL)])
+def test_warns_of_a_pilot_with_one_label(model):
+    with pytest.warns(UserWarning, match="All 120 labels of the pilot are the same"):
+        assert rf.forecast_risk(model, X, np.zeros(120), n=500, random_state=0).high[0] < 1e-100
+
+
+def test_the_steepest_candidate_is_the_bias_of_a_ridge():
+    # With n ≫ d the linear kernel shrinks the target by λ/(λ + n/d), and nothing else is missed.
+    d, pilot, ridge, n = 5, 40_000, 500, np.array([320_000])
+    _, future = _candidate_curves(np.full(d, pilot / d), np.ones(5), pilot, d, ridge, n)
+    exact = ((ridge + pilot / d) / (ridge + n / d)) ** 2
+    np.testing.assert_allclose(np.exp(future.min()), exact, rtol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:The model has rank")
+def test_a_kernel_of_low_rank_can_learn_faster_than_one_over_n():
+    # No closer than that: the pilot cannot tell this curve from one with a small floor.
+    X, y = rf.ChainTarget(rf.Sphere(5), {1: 1.0}).sample(400, random_state=0)
+    model = rf.KernelRidge(rf.InnerProductKernel(lambda t: t), ridge=5)
+    with pytest.warns(UserWarning, match="more slowly than 1/n"):
+        errors = rf.forecast_risk(model, X, y, n=[400, 3200], random_state=0).test_error
+    assert errors[1] < errors[0] / 8
+
+
+def test_follows_a_steep_curve_of_a_smooth_kernel():
+    X = np.random.default_rng(0).standard_normal((3600, 5))
+    model, y = rf.KernelRidge(rf.GaussianKernel(3), ridge=1), X[:, 0]
+    truth = rf.learning_curve(model, X[:1600], y[:1600], X[1600:], y[1600:], n=1600).test_error[0]
+    with pytest.warns(UserWarning, match="more slowly than 1/n"):
+        found = rf.forecast_risk(model, X[:200], y[:200], n=1600, random_state=0).test_error[0]
+    assert 1 / 2 < found / truth < 2
+
+
+def test_warns_of_a_forecast_on_the_interpolation_peak():
+    model = rf.FeatureRidge(rf.RandomFeatures(900, random_state=0))
+    with pytest.warns(UserWarning, match="rank 900, near or below n = 900"):
+        rf.forecast_risk(model, X, y, n=900, random_state=0)
 
 
 @pytest.mark.parametrize("d", [95, 115])
